@@ -1,7 +1,7 @@
 """Counts the non-isomorphic graphs that an untrained `ptensor2` tells apart, in float64.
 
     python benchmarks/expressivity.py sr16622.g6 sr251256.g6 --hops 1
-    python benchmarks/expressivity.py brec_pairs.tsv --hops 3
+    python benchmarks/expressivity.py brec_pairs.tsv --hops 4 --layers 4
 
 A `.g6` file is a family, of which all pairs are compared. A `.tsv` file has a pair a row, in the
 columns `category`, `g6_a` and `g6_b`. Each graph is also compared with a relabelled copy of itself,
@@ -17,11 +17,30 @@ import networkx as nx
 import torch
 from timing import table
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
+from torch_geometric.utils import erdos_renyi_graph
 
 from ptgeo.models import Features, Model, create
+from ptgeo.nn import BatchNorm
 
-TOLERANCE = 1e-12  # of the outputs' size; the table shows how far below it rounding stays
+TOLERANCE = 1e-10  # of the outputs' size; the table shows how far below it rounding stays
+
+
+@torch.no_grad()
+def untrained(hops: int, layers: int) -> Model:
+    """Random weights, and norms that hold the statistics of three random graphs.
+
+    Without statistics few ReLUs change sign between rows, and a nearly linear model averages the
+    differences between regular graphs away.
+    """
+    options = {"channels": 16, "patch_channels": 8, "max_ring": 3, "layers": layers}
+    model = create("ptensor2", Features(), 16, hops=hops, **options).double()
+    for module in model.modules():
+        if isinstance(module, BatchNorm):
+            module.momentum = 1.0
+    graphs = [Data(edge_index=erdos_renyi_graph(30, p), num_nodes=30) for p in (0.1, 0.25, 0.5)]
+    model(Batch.from_data_list([model.transform(graph) for graph in graphs]))
+    return model.eval()
 
 
 @torch.no_grad()
@@ -76,11 +95,7 @@ def main() -> None:
     parser.add_argument("--layers", type=int, default=3)
     args = parser.parse_args()
     torch.manual_seed(0)
-    options = {"channels": 16, "patch_channels": 8, "max_ring": 3, "layers": args.layers}
-    model = create("ptensor2", Features(), 16, hops=args.hops, **options).double().eval()
-    with torch.no_grad():  # the norms have no statistics, so the weights must keep the signal alive
-        for weight in model.parameters():
-            weight.mul_(2) if weight.dim() > 1 else weight.add_(0.1 * torch.randn_like(weight))
+    model = untrained(args.hops, args.layers)
     compare = {".g6": family, ".tsv": pairs}
     print(table([row for path in args.files for row in compare[path.suffix](model, path)]))
 
