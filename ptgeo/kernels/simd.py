@@ -37,7 +37,7 @@ def _emit(result: Any, operands: tuple[Any, ...], body: Callable[..., Any]) -> t
     return result(*operands), lambda context, builder, _, args: body(builder, *args)
 
 
-def _partwise(vector: Vector, operands: tuple[Any, ...], body: Callable[..., Any]) -> Any:
+def partwise(vector: Vector, operands: tuple[Any, ...], body: Callable[..., Any]) -> Any:
     """An intrinsic whose result has the parts `body(builder, part, *parts_of_args)`."""
 
     def whole(builder: Any, *args: Any) -> Any:
@@ -53,12 +53,12 @@ def _partwise(vector: Vector, operands: tuple[Any, ...], body: Callable[..., Any
     return _emit(vector, operands, whole)
 
 
-def _splat(builder: Any, value: Any, lanes: int) -> Any:
+def splat_lanes(builder: Any, value: Any, lanes: int) -> Any:
     vector = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _I32(0))
     return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, lanes)(None))
 
 
-def _call(builder: Any, name: str, vector: Any, result: Any, *args: Any) -> Any:
+def call_llvm(builder: Any, name: str, vector: Any, result: Any, *args: Any) -> Any:
     name = f"llvm.{name}.v{vector.count}f{8 * _PART // vector.count}" + ".p0" * ("masked" in name)
     kind = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
@@ -69,7 +69,7 @@ def _place(builder: Any, vector: Any, part: int, address: Any, size: Any) -> tup
     lanes, start = vector.count, part * _PART
     pointer = builder.inttoptr(builder.add(address, address.type(start)), vector.as_pointer())
     bytes_ = ir.VectorType(_I32, lanes)(list(range(start, start + _PART, _PART // lanes)))
-    limit = _splat(builder, builder.trunc(size, _I32), lanes)
+    limit = splat_lanes(builder, builder.trunc(size, _I32), lanes)
     return pointer, _I32(_PART // lanes), builder.icmp_signed("<", bytes_, limit)
 
 
@@ -77,7 +77,7 @@ def _place(builder: Any, vector: Any, part: int, address: Any, size: Any) -> tup
 def zeros(_: Any, scalar: Any, size: Any) -> Any:
     """A zero vector with the type of `scalar`, of `size` bytes: a constant multiple of 64."""
     vector = Vector(scalar, size.literal_value // _PART)
-    return _partwise(vector, (scalar, size), lambda *_: vector.part(None))
+    return partwise(vector, (scalar, size), lambda *_: vector.part(None))
 
 
 @intrinsic
@@ -103,9 +103,9 @@ def load(_: Any, like: Any, address: Any, size: Any) -> Any:
 
     def body(b: Any, part: int, x: Any, address: Any, size: Any) -> Any:
         place = _place(b, x.type, part, address, size)
-        return _call(b, "masked.load", x.type, x.type, *place, x.type(None))
+        return call_llvm(b, "masked.load", x.type, x.type, *place, x.type(None))
 
-    return _partwise(like, (like, types.int64, types.int64), body)
+    return partwise(like, (like, types.int64, types.int64), body)
 
 
 @intrinsic
@@ -118,15 +118,15 @@ def store(_: Any, value: Any, address: Any, size: Any) -> Any:
             with whole:  # some CPUs are slow at masked stores
                 b.store(x, pointer, align=align.constant)
             with some:
-                _call(b, "masked.store", x.type, ir.VoidType(), x, pointer, align, mask)
+                call_llvm(b, "masked.store", x.type, ir.VoidType(), x, pointer, align, mask)
         return x
 
-    return _partwise(value, (value, types.int64, types.int64), body)
+    return partwise(value, (value, types.int64, types.int64), body)
 
 
 @intrinsic
 def add(_: Any, a: Any, b: Any) -> Any:
-    return _partwise(a, (a, a), lambda builder, _, x, y: builder.fadd(x, y))
+    return partwise(a, (a, a), lambda builder, _, x, y: builder.fadd(x, y))
 
 
 @intrinsic
@@ -134,7 +134,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, where `a` is a vector or a scalar."""
 
     def body(builder: Any, _: int, x: Any, y: Any, z: Any) -> Any:
-        x = x if isinstance(a, Vector) else _splat(builder, x, y.type.count)
-        return _call(builder, "fmuladd", y.type, y.type, x, y, z)
+        x = x if isinstance(a, Vector) else splat_lanes(builder, x, y.type.count)
+        return call_llvm(builder, "fmuladd", y.type, y.type, x, y, z)
 
-    return _partwise(b, (a if isinstance(a, Vector) else b.dtype, b, b), body)
+    return partwise(b, (a if isinstance(a, Vector) else b.dtype, b, b), body)

@@ -15,7 +15,7 @@ from numpy import ndarray as Array
 
 from ptgeo.kernels import simd
 from ptgeo.kernels.jit import serial
-from ptgeo.kernels.simd import Vector, _call, _partwise, _splat
+from ptgeo.kernels.simd import Vector, call_llvm, partwise, splat_lanes
 
 BYTES = 64
 
@@ -60,7 +60,9 @@ def _span(_: Any, array: Any, index: Any) -> Any:
 def fill(_: Any, like: Any, value: Any) -> Any:
     """`value` in every lane, in the precision of the array `like`."""
     line = Vector(like.dtype, 1)
-    return _partwise(line, (like, like.dtype), lambda b, _, __, x: _splat(b, x, line.part.count))
+    return partwise(
+        line, (like, like.dtype), lambda b, _, __, x: splat_lanes(b, x, line.part.count)
+    )
 
 
 @intrinsic
@@ -69,7 +71,7 @@ def total(_: Any, line: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         x, scalar = builder.extract_value(args[0], 0), line.part.element
-        out = _call(builder, "vector.reduce.fadd", x.type, scalar, scalar(0), x)
+        out = call_llvm(builder, "vector.reduce.fadd", x.type, scalar, scalar(0), x)
         out.fastmath.update(["reassoc", "nsz"])
         return out
 
@@ -83,20 +85,20 @@ def where_positive(_: Any, test: Any, value: Any) -> Any:
     def body(b: Any, _: int, x: Any, y: Any) -> Any:
         return b.select(b.fcmp_unordered(">", x, x.type(None)), y, x.type(None))
 
-    return _partwise(value, (test, value), body)
+    return partwise(value, (test, value), body)
 
 
 @intrinsic
 def without(_: Any, line: Any, lane: Any) -> Any:
     """`line` with 0 in one lane."""
     zero = line.part.element(0)
-    return _partwise(line, (line, types.intp), lambda b, _, x, at: b.insert_element(x, zero, at))
+    return partwise(line, (line, types.intp), lambda b, _, x, at: b.insert_element(x, zero, at))
 
 
 def _unary(name: str) -> Callable[..., Any]:
     @intrinsic
     def apply(_: Any, line: Any) -> Any:
-        return _partwise(line, (line,), lambda b, _, x: _call(b, name, x.type, x.type, x))
+        return partwise(line, (line,), lambda b, _, x: call_llvm(b, name, x.type, x.type, x))
 
     return apply
 
@@ -104,7 +106,7 @@ def _unary(name: str) -> Callable[..., Any]:
 def _binary(symbol: Any, name: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return _partwise(a, (a, b), lambda ir, _, x, y: getattr(ir, name)(x, y, flags=["contract"]))
+        return partwise(a, (a, b), lambda ir, _, x, y: getattr(ir, name)(x, y, flags=["contract"]))
 
     def on_lines(a: Any, b: Any) -> Any:
         return apply(a, b)
