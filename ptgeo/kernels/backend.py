@@ -1,6 +1,8 @@
 """Which implementation of a kernel serves a tensor, and where its output lives."""
 
+import functools
 import os
+from importlib import import_module
 
 import numpy as np
 import torch
@@ -10,8 +12,22 @@ _HUGE_PAGE_BYTES = 4 << 20
 
 
 def use_triton(tensor: Tensor) -> bool:
-    """Triton kernels serve CUDA tensors when the environment has `PTGEO_TRITON=1`."""
-    return tensor.is_cuda and os.environ.get("PTGEO_TRITON") == "1"
+    """Triton serves CUDA tensors where it can; `PTGEO_TRITON=0` or `1` overrules that."""
+    if not tensor.is_cuda:
+        return False
+    choice = os.environ.get("PTGEO_TRITON")
+    return choice == "1" if choice else _triton_runs(tensor.get_device())
+
+
+@functools.cache
+def _triton_runs(device: int) -> bool:
+    """It must be installed, find a C compiler for its driver, and have Ampere or newer."""
+    try:
+        with torch.cuda.device(device):
+            target = import_module("triton.runtime").driver.active.get_current_target()
+    except Exception:  # a missing package, compiler or header each raises an error of its own
+        return False
+    return target.backend == "cuda" and target.arch >= 80
 
 
 def widen(x: Tensor) -> Tensor:

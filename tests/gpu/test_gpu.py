@@ -1,4 +1,7 @@
 import copy
+import os
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -104,6 +107,24 @@ def test_atoms_are_found_for_a_batch_that_is_already_there(device):
     batch = LIFT(molecules(2, 3, lift=None).to(device))
     assert batch.overlap("bond", "ring").edge_index.device.type == device.type
     assert batch.atoms("ring").tolist() == molecules(2, 3).atoms("ring").tolist()
+
+
+LAUNCH = """
+import sys, torch, ptgeo
+whole = ptgeo.Atoms([range(5)], device="cuda")
+print(ptgeo.pool_graphs(torch.ones(5, 1, device="cuda"), whole, 1).item())
+print("ptgeo.kernels.triton.sums" in sys.modules)
+"""
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("compiler", [True, False])
+def test_triton_is_the_default_if_there_is_a_c_compiler(compiler, tmp_path):
+    pytest.importorskip("triton")
+    env = os.environ | {"PTGEO_TRITON": "", "TRITON_CACHE_DIR": str(tmp_path)}
+    env |= {} if compiler else {"CC": str(tmp_path / "missing")}
+    out = subprocess.check_output([sys.executable, "-c", LAUNCH], env=env, text=True)
+    assert out.split() == ["5.0", str(compiler and torch.cuda.get_device_capability() >= (8, 0))]
 
 
 def test_a_compiled_layer(device):

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ptgeo.kernels.crosshair.stock import window_sums
 from ptgeo.kernels.triton import crosshair_pairs
+from ptgeo.kernels.triton.grid import cdiv, next_power_of_2
 
 
 def forward(x: Tensor, templates: Tensor, kind: str) -> Tensor:
@@ -35,9 +36,9 @@ def _mix(a: Tensor, b: Tensor, own: Tensor, term: str) -> Tensor:
     """`out[p, q]` sums `a * b`, `|a - b|` or `a * sign(own - b)` over `a[p, r]` and `b[q, r]`."""
     out = a.new_empty(len(a), len(b), *a.shape[2:])
     entries = a.shape[2] * a.shape[3]
-    p, q = (min(8, triton.next_power_of_2(max(1, len(side)))) for side in (a, b))
+    p, q = (min(8, next_power_of_2(len(side))) for side in (a, b))
     block = 8192 // max(16, p * q)
-    programs = triton.cdiv(len(a), p) * triton.cdiv(len(b), q) * triton.cdiv(entries, block)
+    programs = cdiv(len(a), p) * cdiv(len(b), q) * cdiv(entries, block)
     strides = (*a.stride()[:2], *b.stride()[:2])
     if programs:
         _mix_kernel[(programs,)](

@@ -14,6 +14,7 @@ import triton.language as tl
 from torch import Tensor
 
 from ptgeo.kernels.crosshair.stock import inverse_norms, through_norms
+from ptgeo.kernels.triton.grid import cdiv, next_power_of_2
 
 Side = tuple[Tensor, Tensor]
 
@@ -21,7 +22,7 @@ Side = tuple[Tensor, Tensor]
 def forward(x: Tensor, templates: Tensor, cosine: bool) -> Tensor:
     out = x.new_zeros(len(x), len(templates), *x.shape[2:])
     for _, xs, ts, margins, shared in _groups(x, templates, cosine):
-        grid = len(x) * len(templates), triton.cdiv(x.shape[2], shared["ROWS"])
+        grid = len(x) * len(templates), cdiv(x.shape[2], shared["ROWS"])
         _similarity_kernel[grid](out, xs, ts, margins, len(templates), **shared)
     return out
 
@@ -37,7 +38,7 @@ def backward(grad: Tensor, x: Tensor, templates: Tensor, cosine: bool) -> tuple[
             (d_templates, ts, xs, (1, outputs)),
         ):
             d_own, weighted = torch.empty_like(own[0]), torch.empty_like(own[0])
-            grid = d_own.shape[:2].numel(), triton.cdiv(x.shape[2], shared["ROWS"])
+            grid = d_own.shape[:2].numel(), cdiv(x.shape[2], shared["ROWS"])
             _gradient_kernel[grid](
                 (d_own, weighted),
                 own,
@@ -57,7 +58,7 @@ def _groups(
 ) -> Iterator[tuple[slice, Side, Side, Tensor, dict[str, Any]]]:
     """Some input channels, their two sides and margins, and the arguments that all kernels take."""
     batch, inputs, height, width = x.shape
-    step, columns = max(1, height * width // (height + width)), triton.next_power_of_2(width)
+    step, columns = max(1, height * width // (height + width)), next_power_of_2(width)
     for start in range(0, inputs if batch else 0, step):
         group = slice(start, start + step)
         a, b = x[:, group].contiguous(), templates[:, group].contiguous()

@@ -5,6 +5,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from ptgeo.kernels.triton.grid import cdiv
+
 _CHANNELS = 32
 _BUSY = 4096  # blocks that fill a GPU; with fewer atoms than this, several share each
 
@@ -14,8 +16,8 @@ def run(x: Tensor, y: Tensor, sizes: Tensor, largest: int, flip_x: bool, flip_y:
     out, channels = torch.empty_like(x), x.shape[1]
     if out.numel():
         side = 4 if largest <= 4 else 8
-        parts = min(triton.cdiv(largest, side) ** 2, triton.cdiv(_BUSY, len(sizes)))
-        grid, ends = (len(sizes), parts, triton.cdiv(channels, _CHANNELS)), sizes.square().cumsum(0)
+        parts = min(cdiv(largest, side) ** 2, cdiv(_BUSY, len(sizes)))
+        grid, ends = (len(sizes), parts, cdiv(channels, _CHANNELS)), sizes.square().cumsum(0)
         with torch.cuda.device_of(x):
             _multiply[grid](x, y, out, sizes, ends, channels, flip_x, flip_y, side, _CHANNELS)
     return out

@@ -15,6 +15,7 @@ from ptgeo.kernels import sums_stock
 from ptgeo.kernels.jit import serial
 from ptgeo.kernels.program import decode
 from ptgeo.kernels.sums_cpu import _table
+from ptgeo.kernels.triton.grid import cdiv, next_power_of_2
 
 _TILE = 1024  # the numbers that one block of threads adds up
 
@@ -42,19 +43,17 @@ def run(
         places.append((free, width))
         free += count * width
     buffers = np.array(places)
-    packed = np.array([*((matrix.data_ptr(), len(matrix)) for matrix in matrices), (0, 0)])
+    packed = np.array([*((matrix.data_ptr(), matrix.numel()) for matrix in matrices), (0, 0)])
 
     host = torch.empty(len(terms) + len(sums), 8, dtype=torch.int64, pin_memory=like.is_cuda)
     heights = _resolve(host.numpy(), stages, sums, terms, np.array(rows), buffers, packed, width)
-    table, aligned = (
-        host.to(like.device, non_blocking=True),
-        not (width % 16 or (buffers % 16).any()),
-    )
-    columns = min(64, max(16, triton.next_power_of_2(channels)))
+    table = host.to(like.device, non_blocking=True)
+    aligned = not (width % 16 or any(start % 16 or step % 16 for start, step in places))
+    columns = min(64, max(16, next_power_of_2(channels)))
     with torch.cuda.device_of(like):
         for stage, height in enumerate(heights.tolist()):
             first, count = int(stages[stage]), int(stages[stage + 1] - stages[stage])
-            grid = triton.cdiv(height, _TILE // columns), count, triton.cdiv(channels, columns)
+            grid = cdiv(height, _TILE // columns), count, cdiv(channels, columns)
             if all(grid):
                 _stage[grid](table, first, channels, like, aligned, _TILE // columns, columns)
     return outputs
