@@ -13,6 +13,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from ptgeo.datasets import atomic
+from ptgeo.train.blueprint import model_options
 
 FORMAT = "ptgeo-run-1"
 RECORD, METRICS, MODELS = "run.json", "metrics.json", "models"
@@ -115,6 +116,8 @@ def check_usable(folder: Path, *, overwrite: bool) -> None:
 
 def _check_same(folder: Path, record: dict[str, Any]) -> None:
     old, new = load(folder / RECORD), json.loads(json.dumps(record))
+    if old["model"] == new["model"]:  # an option newer than the run counts at its default
+        old["options"] = json.loads(json.dumps(model_options(new["model"], {}) | old["options"]))
     for key in [key for key in new if key != "origin" and new[key] != old.get(key)][:1]:
         before, after = old.get(key), new[key]
         if isinstance(before, dict) and isinstance(after, dict):

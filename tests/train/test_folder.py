@@ -49,6 +49,17 @@ def test_a_run_resumes_to_the_same_result(train, interrupt):
     assert (resumed.path / "learning.csv").read_text() == (whole.path / "learning.csv").read_text()
 
 
+def test_a_run_resumes_after_its_model_gains_an_option(train, interrupt, tmp_path):
+    epochs = interrupt(2, out="run")
+    record = folder.load(tmp_path / "run" / folder.RECORD)
+    del record["options"]["noisy"]
+    folder.save(tmp_path / "run" / folder.RECORD, record)
+    with pytest.raises(FileExistsError, match="noisy is False, not True"):
+        train(out="run", options={"noisy": True})
+    train(out="run")
+    assert epochs == [1]
+
+
 @pytest.mark.parametrize(
     ("change", "named"),
     [
