@@ -32,8 +32,6 @@ import ptgeo
 Row = dict[str, object]
 KERNELS = {"stock": "0", "Triton": "1"}
 CHANNELS = 64
-# Batches large enough that the GPU, and not the launching of its kernels, takes the time.
-SYLO = [*sylo.CASES, *((kind, 256, 16, 16, 116, 3) for kind in sylo.NAMES)]
 
 
 def run_tests(device: str) -> int:
@@ -110,7 +108,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
     parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"])
     parser.add_argument("--graphs", type=int, nargs="+", default=[128, 2048], help="batch sizes")
-    parser.add_argument("--sylo", type=int, nargs="+", default=range(len(SYLO)), help="rows")
+    parser.add_argument("--sylo", type=int, nargs="+", default=range(len(sylo.CASES)), help="rows")
     parser.add_argument("--no-tests", action="store_true")
     args = parser.parse_args()
     if args.device == "cuda" and not torch.cuda.is_available():
@@ -128,7 +126,7 @@ def main() -> int:
         title = f"{graphs} graphs, {CHANNELS} channels; % of copy is for the maps alone, forward"
         show(title, [layer_row(case, batch, speed) for case in maps.CASES])
         show(f"{graphs} graphs, {CHANNELS} channels", [product_row(batch, speed)])
-    show("Sylo", [sylo_row(SYLO[row], args.device, speed) for row in args.sylo])
+    show("Sylo", [sylo_row(sylo.CASES[row], args.device, speed) for row in args.sylo])
     if failed:
         print("\nSome tests failed, so these times may be those of wrong results")
     return failed

@@ -34,8 +34,11 @@ class Block(torch.nn.Module):
     would grow from block to block far past anything seen in training.
     """
 
-    def __init__(self, c: int, in_ring: torch.nn.Module) -> None:
+    def __init__(
+        self, c: int, in_ring: torch.nn.Module, *, residual: bool = False, dropout: float = 0.0
+    ) -> None:
         super().__init__()
+        self.residual, self.dropout = residual, torch.nn.Dropout(dropout)
         self.node_to_end = _from_nodes(c, "bond")
         self.bond_to_end = On(PtensorLinear(c, c, 0, 1, bias=False), "bond")
         self.node_to_ring = On(Lift(1), "ring")
@@ -53,16 +56,22 @@ class Block(torch.nn.Module):
         seen = [ring, self.node_to_ring(node, batch), self.bond_to_ring(bond, batch)]
         around = self.ring_norm(self.in_ring(torch.cat(seen, 1), batch))
         heard = [node, self.end_to_node(ends, batch), self.ring_to_node(around, batch)]
-        return {
-            "node": self.node(torch.cat(heard, 1)),
-            "bond": self.bond(self.end_to_bond(ends, batch)),
-            "ring": self.ring(around),
+        new = {
+            "node": self.dropout(self.node(torch.cat(heard, 1))),
+            "bond": self.dropout(self.bond(self.end_to_bond(ends, batch))),
+            "ring": self.dropout(self.ring(around)),
         }
+        return {name: state[name] + x for name, x in new.items()} if self.residual else new
 
 
 @register("ptensor")
 class PtensorNet(Network):
-    """Messages between nodes, bonds and chordless cycles."""
+    """Messages between nodes, bonds and chordless cycles.
+
+    Args:
+        residual: Whether each block adds to the layers, rather than replacing them.
+        block_dropout: The share of each block's output that is dropped in training.
+    """
 
     recipe = Recipe(lr=8e-3, weight_decay=0.05, settle=0.1)
 
@@ -75,8 +84,13 @@ class PtensorNet(Network):
         layers: int = 4,
         max_ring: int | None = None,
         dropout: float = 0.0,
+        residual: bool = False,
+        block_dropout: float = 0.0,
     ) -> None:
-        blocks = [Block(channels, self.in_ring(channels)) for _ in range(layers)]
+        blocks = [
+            Block(channels, self.in_ring(channels), residual=residual, dropout=block_dropout)
+            for _ in range(layers)
+        ]
         super().__init__(
             features,
             out_channels,

@@ -86,6 +86,21 @@ def test_example(raw_files, flags, printed, run):
     assert re.search(printed, run(raw_files.__name__, "--root", "data", "--epochs", "1", *flags))
 
 
+def hiv():
+    rows = (f"{smiles},CI,{number % 2}" for number, smiles in enumerate(SMILES))
+    write("hiv/raw/HIV.csv", ["smiles,activity,HIV_active", *rows])
+
+
+@pytest.mark.parametrize(
+    ("raw_files", "recipe", "layers"), [(zinc, "zinc_long", 4), (hiv, "hiv", 2)]
+)
+def test_recipe(raw_files, recipe, layers):
+    raw_files()
+    config = ["--config", str(EXAMPLES / f"{recipe}.yaml"), "--split", "random"]
+    main(["train", *config, "--root", "data", "--epochs", "1", "--out", "run"])
+    assert Run.load("run").blueprint.options["layers"] == layers
+
+
 def test_quickstart_learns(run):
     sizes()
     *val, _ = map(float, re.findall(r"MAE (\S+)", run("quickstart", "sizes.csv", "--epochs", "12")))

@@ -12,7 +12,7 @@ from ptgeo.testing import assert_equivariant
 from ptgeo.train.muon import optimizer_for
 
 ZOO = [(name, {}) for name in ("ptensor", "ptensor2", "schur", "ptensor-paper", "cin", "gine")]
-ZOO.append(("ptensor2", {"hops": 2}))
+ZOO += [("ptensor2", {"hops": 2}), ("ptensor", {"residual": True})]
 zoo = pytest.mark.parametrize(("name", "options"), ZOO, ids=str)
 C60 = (
     "c12c3c4c5c1c1c6c7c2c2c8c3c3c9c4c4c%10c5c5c1c1c6c6c%11c7c2c2c7c8c3c3c8c9c4c4c9c%10c5c5c1c1c6"
@@ -124,6 +124,17 @@ def test_a_porphyrin_is_not_blown_up_by_its_many_rings(task, name):
     porphyrin = batch_of(model, ["C1=CC2=CC3=CC=C(N3)C=C4C=CC(=N4)C=C5C=CC(=CC1=N2)N5"])
     assert len(porphyrin.atoms("ring")) > 10
     assert model.eval().embed(porphyrin).norm() < model.embed(batch).norm(dim=1).max() * 20
+
+
+@pytest.mark.parametrize("residual", [False, True])
+def test_a_block_whose_output_is_all_dropped_leaves_only_the_residual(task, residual):
+    model = small("ptensor", task.features, {"residual": residual, "block_dropout": 1.0})
+    batch, (rings, block, _) = batch_of(model, PLAIN), model.blocks
+    state = model.inputs(batch)
+    state |= rings(state, batch)
+    kept = {name: x * residual for name, x in state.items()}
+    assert_close(block(state, batch), kept)
+    assert not any(x.equal(kept[name]) for name, x in block.eval()(state, batch).items())
 
 
 def test_the_papers_model_has_its_published_size():
