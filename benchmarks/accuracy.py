@@ -22,23 +22,26 @@ from ptgeo.datasets import DataOptions, Task, load_task
 from ptgeo.train.metrics import score
 
 
+def target_columns(task: Task) -> list[str]:
+    return [f"y{n}" for n in range(len(task.targets.names))]
+
+
 def write_split(task: Task, source: Path, path: Path) -> None:
     """The readable rows of `source`, as SMILES, part and targets, with the test rows last."""
     with source.open(newline="") as file:
         smiles = [row["smiles"].strip() for row in csv.DictReader(file)]
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["smiles", "part", *(f"y{n}" for n in range(len(task.targets.names)))])
+        writer.writerow(["smiles", "part", *target_columns(task)])
         for part, numbers in task.splits[0]._asdict().items():
             for row, y in zip(task.rows[numbers], task.graphs.y[numbers].tolist(), strict=True):
                 writer.writerow([smiles[row], part, *(v if v == v else "" for v in y)])
 
 
 def ptgeo(task: Task, data: Path, out: Path, seed: int, _: str) -> tuple[float, Path]:
-    names = [f"y{n}" for n in range(len(task.targets.names))]
     flags = ["--split", "part", "--seed", seed, "--root", out.with_suffix(".cache"), "--overwrite"]
-    command = [sys.executable, "-m", "ptgeo", "train", data, "--out", out, "--target", *names]
-    return run(*command, *flags)[0], out / "test.csv"
+    command = [sys.executable, "-m", "ptgeo", "train", data, "--out", out, *flags]
+    return run(*command, "--target", *target_columns(task))[0], out / "test.csv"
 
 
 def chemprop(task: Task, data: Path, out: Path, seed: int, program: str) -> tuple[float, Path]:
@@ -53,7 +56,7 @@ def test_score(task: Task, predictions: Path) -> float:
     with predictions.open(newline="") as file:
         rows = list(csv.DictReader(file))
     ending = "_pred" if "y0_pred" in rows[0] else ""
-    predicted = [[float(r[f"y{n}{ending}"]) for n in range(len(task.targets.names))] for r in rows]
+    predicted = [[float(row[name + ending]) for name in target_columns(task)] for row in rows]
     y = task.graphs.y[task.splits[0].test]
     return score(torch.tensor(predicted), y, task.targets)[task.targets.metric]
 
