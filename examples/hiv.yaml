@@ -1,7 +1,7 @@
 # ptgeo train --config examples/hiv.yaml
 # There are few actives, and the test scaffolds are new, so the model is shallow and drops much.
 data: hiv
-model: ptensor
+model: schur
 epochs: 20
 lr: 0.01
 weight_decay: 0.01
